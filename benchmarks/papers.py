@@ -33,12 +33,11 @@ FIRST_RUNS = {
     "Pyramid match": {},
     "Pyramid match, decision tree": {"classifier": "tree"},
     "Pyramid match, linear SVM": {"classifier": "svm"},
-    **{f"Pyramid match, K = {pool}": {"pool": pool} for pool in (2, 5, 10, 20)},
-    **{f"Pyramid match, T = {types}": {"types": types} for types in (3, 30)},
     "TF-IDF": {"kernel": "tf-idf"},
     "Weisfeiler-Lehman": {"kernel": "weisfeiler-lehman"},
     "Shortest path": {"kernel": "shortest-path"},
 }
+CURVES = {"K": ("pool", (1, 2, 5, 7, 10, 20)), "T": ("types", (3, 30, 249))}
 _FOUND_BY = (
     "exact_name",
     "exact_alias",
@@ -52,7 +51,7 @@ BASELINE = (*_FOUND_BY, "description", "relations", "popularity")
 EAT = ("eat1", "eat2", "eat3", "eat4")
 SECOND = {"classifier": "adaboost", "negatives": 10, "self_training": False}
 SECOND_RUNS = {"Baseline": (), **{f"+ {name.upper()}": (name,) for name in EAT}, "+ all four": EAT}
-FAMILIES = ("name", "prior", "type", "text", "collocation", "coreference", "coherence", "eat", "graph")
+FAMILIES = ("name", "prior", "type", "text", "collocation", "sense", "coreference", "coherence", "eat", "graph")
 
 
 def run_all(task: Task, split: str, runs: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -94,6 +93,12 @@ def main() -> None:
         aida, wiki = on_both([FIRST | changes for changes in FIRST_RUNS.values()])
         rows = zip(FIRST_RUNS, *([percent(result["p_at_1"]) for result in part] for part in (aida, wiki)), strict=True)
         print_table(["First paper", "aida P@1", "wiki P@1"], rows)
+        for title, (setting, values) in CURVES.items():
+            curves = zip(tasks, on_both([FIRST | {setting: value} for value in values]), strict=True)
+            print_table(
+                [f"P@1 at {title}", *map(str, values)],
+                [[task.name, *(percent(result["p_at_1"]) for result in curve)] for task, curve in curves],
+            )
     if arguments.only in (None, "second"):
         seeds = range(arguments.seeds)
         runs = [

@@ -15,7 +15,7 @@ from xxhash import xxh3_64
 
 from kb_store.errors import EntlinkError, SnapshotError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 Manifest = dict[str, Any]
 
@@ -44,8 +44,8 @@ def read_manifest(path: Path) -> Manifest:
         found = manifest["format"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise SnapshotError(f"snapshot {path} is damaged: cannot read {MANIFEST}: {error}") from error
-    if found != FORMAT:
-        raise SnapshotError(f"snapshot {path} has format {found!r}, and this entlink reads format {FORMAT}")
+    if found not in range(1, FORMAT + 1):
+        raise SnapshotError(f"snapshot {path} has format {found!r}, and this entlink reads formats up to {FORMAT}")
     if manifest.get("id") != _name_of(manifest):
         raise SnapshotError(f"snapshot {path} is damaged: {MANIFEST} has changed since it was written")
     return manifest

@@ -1,4 +1,4 @@
-"""What a KB learns from documents with `gold`: spellings, collocations, and text for the embeddings."""
+"""What a KB learns from documents with `gold`: spellings, collocations, and text for embeddings and senses."""
 
 import heapq
 import zlib
@@ -22,6 +22,8 @@ from kb_store.rows import Rows
 from kb_store.text import code_points, split_texts
 
 ANCHORS, EXAMPLES, LABELLED = "anchors.msgpack", "examples.msgpack", "labelled.msgpack"
+DRILLED = "drilled.msgpack"  # the documents that teach the senses; the build removes it
+_MAX_DRILLED = 80_000_000  # characters
 _MAX_EXAMPLES, _EXAMPLE_SHARE = 1200, 0.2
 _EXAMPLE_CHARACTERS = 20_000
 _MAX_COLLOCATED = 3_000_000  # anchors
@@ -37,6 +39,11 @@ def gold_numbers(ids: Multimap, document: Document) -> list[list[int] | None]:
     ]
 
 
+def _anchors(document: Document, golds: list[list[int] | None]) -> list[tuple[int, int, int]]:
+    """A (start, end, entity) for each right answer, in text order."""
+    return sorted((*span, entity) for span, gold in zip(document.spans, golds, strict=True) for entity in gold or ())
+
+
 class AnchorReader(NamedTuple):
     lexicon: Lexicon
     ids: Multimap
@@ -44,9 +51,7 @@ class AnchorReader(NamedTuple):
     texts: Rows
 
     def anchors(self, document: Document) -> list[tuple[int, int, int]]:
-        """A (start, end, entity) for each right answer, in text order."""
-        golds = zip(document.spans, gold_numbers(self.ids, document), strict=True)
-        return sorted((*span, entity) for span, gold in golds for entity in gold or ())
+        return _anchors(document, gold_numbers(self.ids, document))
 
     def spellings(self, documents: Iterable[Document]) -> Counter[tuple[int, str]]:
         return Counter(
@@ -56,13 +61,11 @@ class AnchorReader(NamedTuple):
         )
 
     def collocations(self, documents: Iterable[Document]) -> Array:
-        keys = [
-            collocation_keys(
-                self.lexicon.alphabet, self.facts, self.texts, code_points(document.text), self.links(document)
-            )
-            for document in documents
-        ]
+        keys = [self.collocations_at(document, self.links(document)) for document in documents]
         return np.concatenate([np.empty(0, np.int32), *keys])
+
+    def collocations_at(self, document: Document, links: Array) -> Array:
+        return collocation_keys(self.lexicon.alphabet, self.facts, self.texts, code_points(document.text), links)
 
     def links(self, document: Document) -> Array:
         """The anchors that are not NIL."""
@@ -92,23 +95,32 @@ def read_corpus(
     examples: list[tuple[int, int, Document]] = []
     collocations = [np.empty(0, np.int32)]
 
+    drilled: list[Document] = []
+    room = _MAX_DRILLED
+
     def learn_from(document: Document) -> None:
+        nonlocal room
         words, starts = (rows.parts[0] for rows in split_texts(reader.lexicon.alphabet, [document.text]))
         content, links = weights_of(reader.lexicon, words) > 0, reader.links(document)
         sentences.add(words[content])
-        if len(links):
-            sentences.add(with_entities(words[content], starts[content], links))
-            sentences.add(-links[:, 2])
+        if not len(links):
+            return
+        sentences.add(with_entities(words[content], starts[content], links))
+        sentences.add(-links[:, 2])
         if counts["anchors"] < _MAX_COLLOCATED:
-            collocations.append(reader.collocations([document]))
+            collocations.append(reader.collocations_at(document, links))
+        if len(document.text) <= room:
+            drilled.append(document)
+            room -= len(document.text)
 
     for document in documents:
-        found = reader.spellings([document])
+        golds = gold_numbers(reader.ids, document)
+        found = [(entity, document.text[start:end]) for start, end, entity in _anchors(document, golds)]
         spellings.update(found)
         counts["corpus_documents"] += 1
-        counts["anchors"] += found.total()
-        counts["anchors_to_nothing"] += gold_numbers(reader.ids, document).count([])
-        if found.total() < 2 or len(document.text) > _EXAMPLE_CHARACTERS:
+        counts["anchors"] += len(found)
+        counts["anchors_to_nothing"] += golds.count([])
+        if len(found) < 2 or len(document.text) > _EXAMPLE_CHARACTERS:
             learn_from(document)
             continue
         heapq.heappush(examples, (zlib.crc32(document.text.encode()), counts["corpus_documents"], document))
@@ -117,6 +129,7 @@ def read_corpus(
     while len(examples) > _EXAMPLE_SHARE * counts["corpus_documents"]:
         learn_from(heapq.heappop(examples)[2])
     save_documents(snapshot / EXAMPLES, [document for _, _, document in sorted(examples)])
+    save_documents(snapshot / DRILLED, drilled)
     (snapshot / ANCHORS).write_bytes(msgspec.msgpack.encode([(*key, count) for key, count in spellings.items()]))
     keys, uses = np.unique(np.concatenate(collocations), return_counts=True)
     save_array(snapshot, "corpus-collocations", np.stack([keys, uses.astype(np.int32)])[:, uses > 1])

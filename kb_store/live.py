@@ -42,7 +42,7 @@ _LEAST_ANCHORS = 4  # nobody publishes an entity that documents never mention
 class LiveUpdates:
     def __init__(self, snapshot: Snapshot, plan: GraphPlan) -> None:
         self._snapshot, self._plan, self._built = snapshot, plan, snapshot.tables
-        self._built_count = self._count = len(snapshot.labels.spans)
+        self._count = snapshot.built_count
         self._degrees = fact_column(self._built.facts, DEGREE)
         popularity = fact_column(self._built.facts, POPULARITY)
         # The mean number of anchors at each level of popularity, never falling as popularity rises.
@@ -90,7 +90,7 @@ class LiveUpdates:
 
     def _describe(self, numbers: Array, entities: list[Entity]) -> dict[str, Rows]:
         built, lexicon = self._built, self._built.lexicon
-        before = np.where(numbers < self._built_count, numbers, NOBODY)
+        before = np.where(numbers < self._snapshot.built_count, numbers, NOBODY)
         # A hasty update that gives no popularity or links is not about the most obscure entity of all.
         entities = [replace(entity, popularity=entity.popularity or self._usual_popularity) for entity in entities]
         texts, name_words = make_texts(lexicon, entities)
@@ -111,7 +111,7 @@ class LiveUpdates:
             for number, entity, usual in zip(
                 numbers.tolist(), entities, self._usual_anchors[levels].tolist(), strict=True
             )
-            if number >= self._built_count and self._usual_anchors.any()
+            if number >= self._snapshot.built_count and self._usual_anchors.any()
         }
         names = make_names(lexicon, numbers, entities, usage).names
         # A changed entity keeps what documents taught about it.
@@ -135,7 +135,7 @@ def rehearse(snapshot: Snapshot, plan: GraphPlan) -> None:
     empty, nobody = copy(snapshot), slice(NOBODY + 1)
     rows = (slice_rows(getattr(snapshot.tables, name), nobody) for name in PER_ENTITY)
     empty.tables = Tables(*snapshot.tables[:3], *rows)
-    empty.labels = slice_rows(snapshot.labels, nobody)
+    empty.labels, empty.built_count = slice_rows(snapshot.labels, nobody), NOBODY + 1
     LiveUpdates(empty, plan).apply({"": Entity("", "Nobody")})  # no entity has a blank id
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kb_store.jit import Array, compiled, inner
+from kb_store.jit import Array, compiled, inner, prefetch
 from kb_store.rows import grown
 
 _LIVE_SLOTS = 1 << 20
@@ -49,6 +49,16 @@ def _group(entries: Array, order: Array, most: int) -> tuple[Array, Array]:
 
 
 @inner
+def _part(index: Multimap, key: int) -> int:
+    return key * (len(index.directory) - 1) >> 31
+
+
+@inner
+def fetch_key(index: Multimap, key: int) -> None:
+    prefetch(index.keys, index.directory[_part(index, key)])
+
+
+@inner
 def gather(index: Multimap, key: int, most: int, found: Array) -> int:
     """Copy some updated and up to `most` stored postings of `key` to `found`, and count them."""
     count = 0
@@ -58,7 +68,7 @@ def gather(index: Multimap, key: int, most: int, found: Array) -> int:
             found[count, 0], found[count, 1] = index.chained[link, _ENTITY], index.chained[link, _PAYLOAD]
             count += 1
         link = index.chained[link, _NEXT]
-    part = key * (len(index.directory) - 1) >> 31
+    part = _part(index, key)
     for at in range(index.directory[part], index.directory[part + 1]):
         if index.keys[at, 0] == key:
             start = index.keys[at, 1]

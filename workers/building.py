@@ -11,7 +11,7 @@ from typing import Any
 from kb_store import catalog
 from kb_store.arrays import load_multimap, load_rows
 from kb_store.builder import build_base
-from kb_store.corpus import LABELLED, gold_numbers, load_documents, save_documents
+from kb_store.corpus import DRILLED, LABELLED, gold_numbers, load_documents, save_documents
 from kb_store.errors import InputError
 from kb_store.indexer import GRAPH_FILES, NAME_FILES, index_graphs, index_names
 from kb_store.kernels import COMPILED_KERNELS
@@ -23,7 +23,7 @@ from workers.grakel_kernels import GrakelKernel
 from workers.model import save_model
 from workers.settings import ModelSettings
 from workers.stages import graph_plan
-from workers.training import train_model
+from workers.training import study_corpus, train_model
 
 Updates = tuple[Mapping[str, Entity | None], int]  # the last update of each id, and the position reached
 _GRAPH_SETTINGS = ("kernel", "types", "neighbour_words", "graph_words")
@@ -111,6 +111,9 @@ def _fit_and_publish(
         index_names(draft, labelled)
     if not any(draft.glob(GRAPH_FILES[0])):
         index_graphs(draft, graph_plan(settings, commonest_types(load_rows(draft, "facts"), settings.types)))
+    if (draft / DRILLED).exists():
+        study_corpus(Snapshot(draft), load_documents(draft / DRILLED))
+        (draft / DRILLED).unlink()
     save_model(draft, train_model(Snapshot(draft), settings, labelled))
     golds = [gold for document in labelled for gold in gold_numbers(ids, document) if gold is not None]
     counts = counts | {

@@ -19,8 +19,9 @@ from kb_store.rows import fetch_rows, row
 from workers import candidates as c
 from workers import features as f
 from workers.evidence import add_leads
+from workers.hubs import weigh_hubs
 
-_LIKELY = 0.04
+_LIKELY, _HOPELESS = 0.04, 0.001
 _WHOLE = 1024  # weights are whole numbers, so that taking a mention's own weight out leaves no residue
 _ITSELF, _LINKED, _AROUND = 1, 2, 3
 _AS_TYPE, _AS_WORD = 1, 2
@@ -37,7 +38,7 @@ class Support(NamedTuple):
 
 @compiled
 def weigh_coherence(
-    tables: Tables, groups: Array, offsets: Array, entities: Array, scores: Array, features: Array
+    tables: Tables, entity_count: int, groups: Array, offsets: Array, entities: Array, scores: Array, features: Array
 ) -> None:
     weights, totals = np.zeros(len(entities), np.int32), np.zeros(len(groups), np.int32)
     family_sizes = np.bincount(groups[:, c.FAMILY])
@@ -57,13 +58,17 @@ def weigh_coherence(
                 traits += 1 + profiles.MAX_NAME_WORDS
     vectors = np.zeros((len(groups) + 3, DIMENSIONS), np.float32)
     support = Support(new_table(links + links // 2, 4), new_table(traits, 3), weights, totals, vectors)
-    _fill(tables, groups, np.argsort(groups[:, c.FAMILY], kind="mergesort"), offsets, entities, support, features)
+    by_family = np.argsort(groups[:, c.FAMILY], kind="mergesort")
+    bounds = np.append(0, np.cumsum(family_sizes[family_sizes > 0]))  # where each family starts in `by_family`
+    weigh_hubs(tables, entity_count, by_family, bounds, offsets, entities, features)
+    _fill(tables, groups, by_family, bounds, offsets, entities, support, features)
 
 
 @inner
 def _fill(
-    tables: Tables, groups: Array, by_family: Array, offsets: Array, entities: Array, support: Support, features: Array
-) -> None:
+    tables: Tables, groups: Array, by_family: Array, bounds: Array,
+    offsets: Array, entities: Array, support: Support, features: Array,
+) -> None:  # fmt: skip
     total, vectors = 0, support.vectors
     for number in range(len(groups)):
         total += support.totals[number]
@@ -72,25 +77,22 @@ def _fill(
                 _leave(tables, support, entities[at], support.weights[at])
                 add_vector(vectors[number], row(tables.vectors, entities[at]), support.weights[at] / _WHOLE)
         _add(vectors[-3], vectors[number], 1.0)
-    first = 0
-    while first < len(groups):
+    for family in range(len(bounds) - 1):
         # Mentions of one name must not vouch for each other, so their weight is out while they are scored.
-        family, after, others = groups[by_family[first], c.FAMILY], first, total
+        members, others = by_family[bounds[family] : bounds[family + 1]], total
         vectors[-2] = 0
         _add(vectors[-2], vectors[-3], 1.0)
-        while after < len(groups) and groups[by_family[after], c.FAMILY] == family:
-            others -= support.totals[by_family[after]]
-            _add(vectors[-2], vectors[by_family[after]], -1.0)
-            after += 1
+        for number in members:
+            others -= support.totals[number]
+            _add(vectors[-2], vectors[number], -1.0)
         if others:
             normalise(vectors[-2])
         else:
             vectors[-2] = 0
-        _reweigh(tables, support, by_family[first:after], offsets, entities, -1)
-        for number in by_family[first:after]:
+        _reweigh(tables, support, members, offsets, entities, -1)
+        for number in members:
             _score_group(tables, groups, number, offsets, entities, support, others / _WHOLE, features)
-        _reweigh(tables, support, by_family[first:after], offsets, entities, 1)
-        first = after
+        _reweigh(tables, support, members, offsets, entities, 1)
 
 
 @inner
@@ -150,7 +152,7 @@ def _score_group(
         out[f.OTHER_MENTIONS] = others
         vector, links = row(tables.vectors, entity), row(tables.links, entity)
         out[f.ENTITY_COSINE], out[f.NEARBY_COSINE] = cosine(support.vectors[-2], vector), cosine(nearby, vector)
-        _read_links(support.entities, entity, links, others, out)
+        _read_links(support.entities, entity, links if out[f.FIRST_SHARE] > _HOPELESS else links[:0], others, out)
         _read_traits(support.traits, row(tables.facts, entity), row(tables.texts, entity), others, out)
         if group[c.LONG_FORM] != c.NONE:
             for other in range(offsets[group[c.LONG_FORM]], offsets[group[c.LONG_FORM] + 1]):

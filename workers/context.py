@@ -10,6 +10,8 @@ from kb_store.jit import Array, compiled, inner, prefetch
 from kb_store.lexicon import DIMENSIONS, VECTOR, WEIGHT, Lexicon, add_vector, normalise
 from kb_store.text import split_words, word_hash, word_space
 
+WINDOW = 12  # content words on each side of a mention: about the sentence and half of each neighbour
+
 
 class Context(NamedTuple):
     table: Array  # from word to node. Nodes are numbered as in `graph_of_words`.
@@ -73,3 +75,12 @@ def node_of(table: Array, word: int) -> int:
     slot = slot_of(table, word)
     node: int = table[slot, 1] if table[slot, 0] else -1
     return node
+
+
+@inner
+def words_before(places: Array, place: int) -> int:
+    low, high = 0, len(places)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if places[middle] < place else (low, middle)
+    return low

@@ -10,6 +10,8 @@ from workers.labels import Label
 _BRACKETED = re.compile(r"\( ?([^\s()]{2,10}?) ?[);,]")
 _POSSESSIVE = re.compile(r" ?['’]s?$")
 _SENTENCE_BREAK = re.compile(r"[.;:!?()] |\n\n")
+_PLURAL = re.compile(r" ([a-z]{3,}?)(ies|s)\b")
+_LAST_IN_LIST = frozenset([" and ", ", and ", " or ", ", or "])
 _FUNCTION_WORDS = frozenset(FUNCTION_WORDS)
 _LOOK_BACK = 120
 _RIVALS = 8  # long forms to consider for one short form
@@ -52,6 +54,18 @@ def find_long_forms(
                     long_forms[at] = other
                     break
     return long_forms
+
+
+def find_shared_nouns(text: str, spans: Sequence[tuple[int, int]], gaps: Sequence[str]) -> dict[int, str]:
+    """The noun that completes each mention in a list such as "Clay, Grant and Douglas counties"."""
+    nouns: dict[int, str] = {}
+    for last, gap in enumerate(gaps, 1):
+        if gap in _LAST_IN_LIST and (noun := _PLURAL.match(text, spans[last][1])):
+            first = last - 1
+            while first and gaps[first - 1] == ", ":
+                first -= 1
+            nouns |= dict.fromkeys(range(first, last + 1), noun[1] + "y" * (noun[2] == "ies"))
+    return nouns
 
 
 def find_definitions(

@@ -13,9 +13,9 @@ from kb_store.neighbourhoods import MAX_GRAPH_WORDS, graph_at
 from kb_store.rows import fetch_rows, row
 from workers import candidates as c
 from workers import features as f
-from workers.context import Context, node_of, read_context
+from workers.context import WINDOW, Context, node_of, read_context, words_before
+from workers.senses import weigh_senses
 
-_WINDOW = 12  # content words on each side: about the sentence and half of each neighbour
 _NEARBY = 3
 _OWN, _NEAR = 1, 2
 _SAME_NAME = 0.1  # names within this similarity of each other compete on popularity
@@ -35,6 +35,7 @@ class Window(NamedTuple):
 @compiled
 def weigh_evidence(
     tables: Tables,
+    senses: Array,
     kernel: int,
     width: int,
     codes: Array,
@@ -48,7 +49,7 @@ def weigh_evidence(
     graph = feature_map(kernel, tables.lexicon, context.words)
     features = np.zeros((len(entities), width), np.float32)
     window = Window(
-        np.empty((2 * _WINDOW, DIMENSIONS), np.float32),
+        np.empty((2 * WINDOW, DIMENSIONS), np.float32),
         np.empty((3, DIMENSIONS), np.float32),
         np.zeros(len(context.weights), np.int32),
         np.empty((MAX_GRAPH_WORDS, 2), np.int32),
@@ -56,6 +57,9 @@ def weigh_evidence(
         np.empty(collocations.CUES),
     )
     _fill(tables, codes, context, kernel, graph, window, groups, offsets, entities, filtered, features)
+    weigh_senses(tables, senses, context, codes, groups, offsets, entities, features)
+    for number in range(len(groups)):
+        add_leads(features[offsets[number] : offsets[number + 1]], f.FIRST_LEADS)
     return features
 
 
@@ -93,17 +97,15 @@ def _fill(
                 )
             _weigh_vectors(window, count, mean_length, row(tables.vectors, entity), out)
             _weigh_graphs(context, kernel, graph, graph_norm, window, mark, row(tables.graphs, entity), out)
-        rivals = features[offsets[number] : offsets[number + 1]]
-        _describe_mention(group, rivals)
-        add_leads(rivals, f.FIRST_LEADS)
+        _describe_mention(group, features[offsets[number] : offsets[number + 1]])
 
 
 @inner
 def _read_window(lexicon: Lexicon, context: Context, group: Array, mark: int, window: Window) -> int:
-    first, after = _words_before(context.places, group[c.START]), _words_before(context.places, group[c.END])
+    first, after = words_before(context.places, group[c.START]), words_before(context.places, group[c.END])
     window.means[:] = 0
     count = 0
-    for at in range(max(first - _WINDOW, 0), min(after + _WINDOW, len(context.nodes))):
+    for at in range(max(first - WINDOW, 0), min(after + WINDOW, len(context.nodes))):
         node = context.nodes[at]
         vector = lexicon.vectors[context.vector_rows[node]]
         if first <= at < after:
@@ -119,15 +121,6 @@ def _read_window(lexicon: Lexicon, context: Context, group: Array, mark: int, wi
             count += 1
     normalise(window.means[1])
     return count
-
-
-@inner
-def _words_before(places: Array, place: int) -> int:
-    low, high = 0, len(places)
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if places[middle] < place else (low, middle)
-    return low
 
 
 @inner
@@ -208,10 +201,10 @@ def _describe_mention(group: Array, rivals: Array) -> None:
 
 @inner
 def add_leads(rivals: Array, leads: Array) -> None:
-    """A sole candidate leads an imaginary rival that scores 0, so that it can still lose to NIL."""
+    """A sole candidate leads an imaginary rival, so that it can still lose to NIL."""
     for lead in range(len(leads)):
         source = leads[lead, 0]
-        first = second = np.float32(-20 if source == f.FIRST_SCORE else 0)
+        first = second = np.float32(leads[lead, 2])
         for at in range(len(rivals)):
             first, second = max(first, rivals[at, source]), max(second, min(first, rivals[at, source]))
         for at in range(len(rivals)):

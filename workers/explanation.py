@@ -7,7 +7,7 @@ import numpy as np
 
 from kb_store.jit import Array
 from workers import features as f
-from workers.model import Model, Scorer
+from workers.model import Model, Network, Scorer, squashed
 
 _FOUND_BY = {
     f.GIVEN: "given",
@@ -37,11 +37,11 @@ def explain(model: Model, columns: Sequence[f.Feature], features: Array, scores:
     first, _ = _credits(model.first, features)
     second, base = _credits(model.second, features)
     first, second = first @ membership, second @ membership
-    # What the second pass credits to the first pass's score goes to the evidence behind that score.
+    # A model of format 1 reads the first pass's score. That credit goes to the evidence behind the score.
     relayed = families.index("first_pass")
     sizes = np.abs(first) + 1e-9
     sizes[:, relayed] = 0
-    second += first + (second[:, relayed] - first.sum(axis=1))[:, None] * sizes / sizes.sum(axis=1, keepdims=True)
+    second += second[:, [relayed]] * sizes / sizes.sum(axis=1, keepdims=True)
     explained = []
     for values, credits, total in zip(features.tolist(), second.tolist(), scores.tolist(), strict=True):
         evidence = {"base": base} | dict(zip(families, credits, strict=True))
@@ -68,4 +68,14 @@ def _credits(scorer: Scorer, features: Array) -> tuple[Array, float]:
         children = 2 * nodes + (features[rows, columns] > scorer.thresholds[trees, nodes])
         np.add.at(credits, (rows, columns), scorer.values[trees, children] - scorer.values[trees, nodes])
         nodes = children
-    return credits, float(scorer.weights[-1] + scorer.values[:, 1].sum())
+    of_network, base = _network_credits(scorer.network, features)
+    return credits + of_network, float(scorer.weights[-1] + scorer.values[:, 1].sum() + base)
+
+
+def _network_credits(network: Network, features: Array) -> tuple[Array, float]:
+    """How far a unit is from its value at the centres is shared among the features, by their parts in its input."""
+    inputs, at_centres = (squashed(features) - network.centres).astype(np.float64), np.maximum(network.biases, 0)
+    moves = inputs @ network.hidden.T
+    changes = np.maximum(moves + network.biases, 0) - at_centres
+    rates = np.divide(changes, moves, out=np.zeros_like(moves), where=moves != 0)
+    return inputs * ((rates * network.outputs) @ network.hidden), float(at_centres @ network.outputs)

@@ -9,22 +9,23 @@ class Feature(NamedTuple):
     name: str
     family: str
     trend: int  # +1: more of it may never lower a score; -1: never raise it
+    since: int = 1  # the snapshot format that brought it
 
 
 FEATURES: list[Feature] = []
-_LEADS: list[tuple[int, int]] = []
+_LEADS: list[tuple[int, int, int]] = []
 
 
-def _column(name: str, family: str, trend: int = 0) -> int:
-    FEATURES.append(Feature(name, family, trend))
+def _column(name: str, family: str, trend: int = 0, since: int = 1) -> int:
+    FEATURES.append(Feature(name, family, trend, since))
     return len(FEATURES) - 1
 
 
-def _lead(column: int) -> int:
-    """How far a candidate is ahead of its best rival in another column."""
-    name, family, _ = FEATURES[column]
-    _LEADS.append((column, len(FEATURES)))
-    return _column(f"{name}_lead", family, +1)
+def _lead(column: int, floor: int = 0) -> int:
+    """How far a candidate is ahead of its best rival in another column. An imaginary rival scores `floor`."""
+    name, family, _, since = FEATURES[column]
+    _LEADS.append((column, len(FEATURES), floor))
+    return _column(f"{name}_lead", family, +1, since)
 
 
 def _leads(*columns: int) -> None:
@@ -108,6 +109,10 @@ FILTER_LEAD = _lead(FILTER_SCORE)
 _leads(NAME_SIMILARITY, NAME_COUNT, DEMONYM, CLASS_MATCH, COLLOCATION, NAME_COLLOCATION, KERNEL_SUM)
 _leads(NAME_IN_TEXT, WORDS_NEARBY, DESCRIPTION, RELATIONS, EAT_DOCUMENT, EAT2, EAT4)
 POPULARITY_LEAD = _column("popularity_lead", "prior", +1)  # over the rivals whose names match as well
+SENSE = _column("sense", "sense", +1, since=2)
+SENSE_WITH_PRIOR = _column("sense_with_prior", "sense", +1, since=2)
+_lead(SENSE, -5)
+_lead(SENSE_WITH_PRIOR)
 FIRST_LEADS = np.array(_LEADS)
 _LEADS.clear()
 FIRST_PASS_COLUMNS = len(FEATURES)
@@ -128,11 +133,21 @@ SAME_TYPE = _column("same_type", "coherence", +1)
 SAME_QUALIFIER = _column("same_qualifier", "coherence", +1)
 ENTITY_COSINE = _column("entity_cosine", "eat", +1)
 NEARBY_COSINE = _column("nearby_cosine", "eat", +1)
-_leads(FIRST_SCORE, LINKED, LINKED_RARE, LINKED_TO_NEXT, SHARED, SHARED_BEST, SHARED_WIDEST)
+_lead(FIRST_SCORE, -20)
+_leads(LINKED, LINKED_RARE, LINKED_TO_NEXT, SHARED, SHARED_BEST, SHARED_WIDEST)
 _leads(ENTITY_COSINE, NEARBY_COSINE)
+HUB_ODDS = _column("hub_odds", "coherence", +1, since=2)
+HUB_BEST = _column("hub_best", "coherence", +1, since=2)
+HUB_TOTAL = _column("hub_total", "coherence", +1, since=2)
+_leads(HUB_ODDS, HUB_BEST, HUB_TOTAL)
 SECOND_LEADS = np.array(_LEADS)
 KERNELS = len(FEATURES)  # then comes one column for each type of neighbour
 
 
 def all_features(type_count: int) -> list[Feature]:
     return FEATURES + [Feature("kernels", "graph", +1)] * (type_count + 1)
+
+
+def columns_of_format(number: int, type_count: int) -> list[int]:
+    """Where the columns that a model of this snapshot format knows are now."""
+    return [column for column, feature in enumerate(all_features(type_count)) if feature.since <= number]

@@ -18,7 +18,7 @@ from workers.retrieval import MAX_RETRIEVED, Pool, new_pool, offer
 from workers.similarity import Query, compare_names, load_query, new_query
 
 _LEAST_SIMILARITY = 0.15
-_HOPELESS, _LEAST_KEPT = 7.5, 3  # on the dev splits, no candidate so far behind the best ever won
+_HOPELESS, _LEAST_KEPT = 7.5, 3  # on the dev splits, a candidate so far behind the best hardly ever wins
 
 # The filter's score is fixed, so that what training sees does not depend on what it learns.
 _WEIGHTS = np.zeros(f.FILTER_COLUMNS, np.float32)

@@ -1,12 +1,13 @@
 """Cuts a document into passages, and each passage's mentions into groups that are linked once."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from kb_store.english import DEMONYMS
 from kb_store.ontology import PLACE
 from kb_store.records import Document
 from workers import candidates as c
-from workers.coreference import find_definitions, find_long_forms, is_acronym, plain_words
+from workers.coreference import find_definitions, find_long_forms, find_shared_nouns, is_acronym, plain_words
 from workers.features import DEMONYM, LONG_FORM, SHORT_FORM
 from workers.labels import Label
 
@@ -32,6 +33,10 @@ class Mentions:
             self.names = [_expanded(name, definitions) for name in self.written]
         self.words = list(map(plain_words, self.names))
         self.long_forms = find_long_forms(self.words, self.names, self.labels, cased=not text.islower())
+        gaps = [text[before[1] : after[0]][:8] for before, after in pairwise(self.spans)]
+        self.shared_nouns = find_shared_nouns(text, self.spans, gaps)
+        # The name after the comma in "Paris, Texas".
+        self.qualifiers = {at: self.names[at + 1] for at, gap in enumerate(gaps) if gap[:4].strip() in (",", "(")}
 
     def passages(self) -> Iterator["Groups"]:
         first = 0
@@ -79,15 +84,8 @@ class Groups:
         self.places: Sequence[int] = mentions.places[members.start : members.stop]
         self.group_of = [self._group(at, at) for at in members]
         for at, group in zip(members[:-1], self.group_of, strict=False):
-            if self._qualifier(at):
+            if at in mentions.qualifiers:
                 self.table[group * c.GROUP_WIDTH + c.NEXT] = self.group_of[at + 1 - members.start]
-
-    def _qualifier(self, at: int) -> str | None:
-        """The name after the comma in "Paris, Texas"."""
-        spans = self._mentions.spans
-        if at + 1 < len(spans) and self._mentions.text[spans[at][1] : spans[at + 1][0]][:4].strip() in (",", "("):
-            return self._mentions.names[at + 1]
-        return None
 
     def _group(self, at: int, seen_at: int) -> int:
         """`seen_at` stands in for a long form that lies outside the passage."""
@@ -95,8 +93,10 @@ class Groups:
         seen_at = at if at in self._members else seen_at
         label, given, plain = mentions.labels[at], mentions.given[at], " ".join(mentions.words[at])
         long_form = self._group(mentions.long_forms[at], seen_at) if at in mentions.long_forms else c.NONE
-        qualifier = self._qualifier(at) if label.kind in (PLACE, c.UNLABELLED) else None
-        key = (plain, label, long_form, qualifier, None if given is None else frozenset(given))
+        # Words outside the mention may end its entity's name.
+        qualifier = mentions.qualifiers.get(at) if label.kind in (PLACE, c.UNLABELLED) else None
+        ending = mentions.shared_nouns.get(at, qualifier)
+        key = (plain, label, long_form, ending, None if given is None else frozenset(given))
         name, (start, end) = mentions.names[at], mentions.spans[seen_at]
         if (number := self._numbers.get(key)) is not None:
             if self.names[number].isupper() and not name.isupper():  # a headline hides much
@@ -120,6 +120,6 @@ class Groups:
             self.other_names.append((number, DEMONYM, DEMONYMS[plain]))
         elif name != mentions.written[at]:
             self.other_names.append((number, SHORT_FORM, mentions.written[at]))
-        if qualifier:
-            self.other_names.append((number, LONG_FORM, f"{name}, {qualifier}"))
+        if ending:
+            self.other_names.append((number, LONG_FORM, f"{name} {ending}"))
         return number

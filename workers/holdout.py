@@ -25,6 +25,7 @@ class Example:
     gold: list[list[int] | None]  # as `gold_numbers` gives it
     weight: float = 1.0
     labelled: bool = False
+    is_real: bool = True  # people wrote its text
     missing: set[int] = field(default_factory=set)  # entities to take out of the KB
     unknown_names: list[tuple[int, str]] = field(default_factory=list)  # aliases to take out
     namesakes: list[tuple[int, int]] = field(default_factory=list)  # (entity, another that shall have its name too)

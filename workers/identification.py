@@ -17,7 +17,7 @@ _NEW_NAME_SCORE = 2.0  # log-odds
 
 
 def identify_passage(stages: Stages, model: Model, options: LinkOptions, text: str, passage: c.Passage) -> list[Answer]:
-    features = stages.first_features(text, passage)
+    features = stages.first_features(text, passage, model.senses)
     stages.add_second_features(passage, score(model.first, features), features)
     scores = score(model.second, features)
     if len(stages.snapshot.labels.spans) > stages.snapshot.built_count:

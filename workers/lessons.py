@@ -1,7 +1,9 @@
 """Runs training documents through filtering and the features, and marks the right candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from random import Random
 
 import msgspec
@@ -10,15 +12,17 @@ import numpy as np
 from kb_store.corpus import EXAMPLES, gold_numbers, load_anchors, load_documents
 from kb_store.ids import NOBODY
 from kb_store.jit import Array
+from kb_store.progress import progress
 from kb_store.records import Document
 from workers import candidates as c
 from workers.holdout import Example, HeldOutNames
 from workers.self_training import SelfTraining
+from workers.sense_training import Drill, Senses, learn_senses, load_corpus_senses, make_drill
 from workers.settings import ModelSettings
 from workers.stages import Stages
 
 _FOLDS = 5
-_LEAST_STORIES, _MOST_STORIES, _STORIES_BESIDE_CORPUS = 1000, 2400, 600
+_LEAST_STORIES, _MOST_STORIES, _STORIES_BESIDE_CORPUS = 1000, 6000, 600
 _FEW_EXAMPLES, _FEW_LABELS = 600, 1000
 _GIVEN_SHARE = 0.08
 _SECOND_VIEW = 0.3  # the weight of a document with candidate lists, when studied again without them
@@ -34,25 +38,48 @@ class Lesson:
     is_nil: Array  # for each group
     weights: Array  # for each group; 0 if it has no answer
     labelled: bool
+    is_real: bool
 
 
-def make_lessons(stages: Stages, settings: ModelSettings, labelled: Sequence[Document]) -> Iterator[Lesson]:
+def make_lessons(
+    stages: Stages, settings: ModelSettings, labelled: Sequence[Document], with_senses: bool
+) -> tuple[list[Lesson], Senses]:
+    """And the senses. A labelled lesson's features come from senses that have learnt only from the other folds."""
     names = stages.exact_names = HeldOutNames(stages.snapshot)
     # Neighbouring documents tend to share a story, so a fold is a run of them.
-    for fold in np.array_split(np.arange(len(labelled)), _FOLDS):
-        documents = [labelled[at] for at in fold]
+    folds = [[labelled[at] for at in fold] for fold in np.array_split(np.arange(len(labelled)), _FOLDS)]
+    drills = []
+    lessons: list[Lesson] = []
+    for documents in folds if with_senses else []:
+        with names.without(documents, labelled=True):
+            drills.append(list(make_drills(stages, documents, are_anchors=False)))
+    learn = partial(learn_senses, stages.snapshot.tables, load_corpus_senses(stages.snapshot.path), seed=settings.seed)
+    for fold, documents in enumerate(progress("Labelled examples", folds if labelled else [], unit="folds")):
+        senses = learn(list(chain(*drills[:fold], *drills[fold + 1 :])))
         with names.without(documents, labelled=True):
             for document in documents:
                 example = Example(document, gold_numbers(stages.snapshot.ids, document), labelled=True)
                 if any(mention.candidates is not None for mention in document.mentions):
-                    yield from _study(stages, example, use_given=True)
+                    lessons += _study(stages, senses, example, use_given=True)
                     example.weight = _SECOND_VIEW
-                yield from _study(stages, example, use_given=False)
+                lessons += _study(stages, senses, example, use_given=False)
+    senses = learn(list(chain(*drills)))
     if settings.self_training or not labelled:
-        yield from _self_taught(stages, names, Random(settings.seed), labelled)
+        taught = _self_taught(stages, senses, names, Random(settings.seed), labelled)
+        lessons += progress("Examples", taught, unit="documents")
+    return lessons, senses
 
 
-def _self_taught(stages: Stages, names: HeldOutNames, random: Random, labelled: Sequence[Document]) -> Iterator[Lesson]:
+def make_drills(stages: Stages, documents: Iterable[Document], are_anchors: bool) -> Iterator[Drill]:
+    """`are_anchors` says that the KB's counts include these documents' mentions."""
+    for document in documents:
+        for passage, right, _, uses in _mark(stages, document, gold_numbers(stages.snapshot.ids, document), True):
+            yield make_drill(document.text, passage, right, uses * are_anchors)
+
+
+def _self_taught(
+    stages: Stages, senses: Senses, names: HeldOutNames, random: Random, labelled: Sequence[Document]
+) -> Iterator[Lesson]:
     snapshot = stages.snapshot
     corpus = load_documents(snapshot.path / EXAMPLES)
     # A few documents cannot teach what their own spellings are worth, so the stories repeat those.
@@ -69,7 +96,7 @@ def _self_taught(stages: Stages, names: HeldOutNames, random: Random, labelled: 
         for example in examples + [teacher.table() for _ in range(tables)]:
             with names.staged_for(example):
                 given = random.random() < _GIVEN_SHARE
-                yield from _study(stages, _with_given(stages, example) if given else example, use_given=given)
+                yield from _study(stages, senses, _with_given(stages, example) if given else example, use_given=given)
 
 
 def _with_given(stages: Stages, example: Example) -> Example:
@@ -89,27 +116,33 @@ def _with_given(stages: Stages, example: Example) -> Example:
     return replace(example, document=Document("", example.document.text, mentions))
 
 
-def _study(stages: Stages, example: Example, use_given: bool) -> Iterator[Lesson]:
-    candidates = stages.filter(example.document, use_given)
+def _study(stages: Stages, senses: Senses, example: Example, use_given: bool) -> Iterator[Lesson]:
+    for passage, right, is_nil, uses in _mark(stages, example.document, example.gold, use_given):
+        features = stages.first_features(example.document.text, passage, senses.table)
+        yield Lesson(passage, features, right, is_nil, example.weight * uses**0.5, example.labelled, example.is_real)
+
+
+def _mark(
+    stages: Stages, document: Document, golds: Sequence[list[int] | None], use_given: bool
+) -> Iterator[tuple[c.Passage, Array, Array, Array]]:
+    """Each passage with answers: its right candidates, its groups that are NIL, and their numbers of answers."""
+    candidates = stages.filter(document, use_given)
     answers: dict[int, list[list[int]]] = {}
-    for group, gold in zip(candidates.group_of, example.gold, strict=True):
+    for group, gold in zip(candidates.group_of, golds, strict=True):
         if gold and group != c.NONE:
             answers.setdefault(group, []).append(gold)
+    any_given = use_given and any(mention.candidates is not None for mention in document.mentions)
     first = 0
     for passage in candidates.passages:
         right, is_nil = np.zeros(len(passage.entities), bool), np.zeros(len(passage.groups), bool)
-        weights, entities, offsets = np.zeros(len(passage.groups)), passage.entities.tolist(), passage.offsets.tolist()
-        for group in range(len(weights)):
-            golds = answers.get(first + group)
+        uses, entities, offsets = np.zeros(len(passage.groups)), passage.entities.tolist(), passage.offsets.tolist()
+        for group in range(len(uses)):
+            said = answers.get(first + group)
             # Where others have lists, having none may give a mention's answer away.
-            if golds and (not use_given or passage.groups[group, c.GIVEN_START] != c.NONE):
-                gold = max(golds, key=golds.count)
-                weights[group], is_nil[group] = example.weight * len(golds) ** 0.5, gold == [NOBODY]
-                right[offsets[group] : offsets[group + 1]] = [
-                    entity in gold for entity in entities[offsets[group] : offsets[group + 1]]
-                ]
-        first += len(weights)
-        if weights.any():
-            yield Lesson(
-                passage, stages.first_features(example.document.text, passage), right, is_nil, weights, example.labelled
-            )
+            if said and (not any_given or passage.groups[group, c.GIVEN_START] != c.NONE):
+                gold, start, end = max(said, key=said.count), offsets[group], offsets[group + 1]
+                uses[group], is_nil[group] = len(said), gold == [NOBODY]
+                right[start:end] = [entity in gold for entity in entities[start:end]]
+        first += len(uses)
+        if uses.any():
+            yield passage, right, is_nil, uses

@@ -30,8 +30,9 @@ class Linker:
         try:
             manifest = catalog.read_manifest(path)
             catalog.verify_files(path, manifest)
-            self._kb, self._model = Snapshot(path), load_model(path)
+            self._kb = Snapshot(path)
             self._stages = Stages(self._kb, ModelSettings(**manifest["settings"]), options)
+            self._model = load_model(path, manifest["format"], len(self._stages.plan.types))
         except BaseException:
             self._lease.close()
             raise

@@ -1,6 +1,7 @@
 """The trained ranker as plain arrays, and its compiled evaluation."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,24 +9,44 @@ import numpy as np
 
 from kb_store.arrays import load_array, save_array
 from kb_store.jit import Array, compiled, inner
+from kb_store.lexicon import DIMENSIONS
 from workers import features as f
 
 RIGHT, NIL, WRONG = range(3)  # what can be true of a mention's best candidate
 SIGNALS = 9
 _BLOCK = 64  # rows that stay in the processor's nearest cache while all trees pass over them
 _FLOOR = -12.0
+_ZERO = np.float32(0)
+
+
+class Network(NamedTuple):
+    """One layer of rectified units, which read the features `squashed` and less their `centres`."""
+
+    centres: Array
+    hidden: Array  # a row for each unit; their number is a multiple of four
+    biases: Array
+    outputs: Array
+
+
+def no_network(width: int) -> Network:
+    return Network(*(np.zeros(shape, np.float32) for shape in (width, (0, width), 0, 0)))
 
 
 class Scorer(NamedTuple):
-    """Log-odds as a linear term plus a sum of trees. A tree is complete: node n has children 2n and 2n + 1."""
+    """Log-odds: a linear term, trees and a network. A tree is complete: node n has children 2n and 2n + 1."""
 
     weights: Array  # the last one is the intercept
     columns: Array
     thresholds: Array
     values: Array  # of the leaves, and of the inner nodes for explanations
+    network: Network
+
+
+_SCORER_PARTS = Scorer._fields[:-1]
 
 
 class Model(NamedTuple):
+    senses: Array
     first: Scorer
     second: Scorer  # also sees coherence
     decision: Array  # multinomial logistic regression from `signals` to RIGHT, NIL and WRONG
@@ -33,24 +54,75 @@ class Model(NamedTuple):
 
 def save_model(snapshot: Path, model: Model) -> None:
     for name, scorer in (("first", model.first), ("second", model.second)):
-        for part, array in scorer._asdict().items():
+        for part, array in zip(_SCORER_PARTS + Network._fields, (*scorer[:-1], *scorer.network), strict=True):
             save_array(snapshot, f"model.{name}.{part}", array)
+    save_array(snapshot, "model.senses", model.senses)
     save_array(snapshot, "model.decision", model.decision)
 
 
-def load_model(snapshot: Path) -> Model:
-    first, second = (
-        Scorer(*(load_array(snapshot, f"model.{name}.{part}") for part in Scorer._fields))
-        for name in ("first", "second")
-    )
-    return Model(first, second, load_array(snapshot, "model.decision"))
+def load_model(snapshot: Path, snapshot_format: int, type_count: int) -> Model:
+    def load(name: str, parts: Sequence[str]) -> list[Array]:
+        return [load_array(snapshot, f"model.{name}.{part}") for part in parts]
+
+    scorers = []
+    for name in ("first", "second"):
+        network = Network(*load(name, Network._fields)) if snapshot_format > 1 else no_network(0)
+        weights, columns, thresholds, values = load(name, _SCORER_PARTS)
+        scorer = Scorer(weights, columns, thresholds, values, network)
+        scorers.append(
+            spread(scorer, f.columns_of_format(snapshot_format, type_count), len(f.all_features(type_count)))
+        )
+    senses = load_array(snapshot, "model.senses") if snapshot_format > 1 else np.zeros((1, DIMENSIONS), np.int8)
+    return Model(senses, scorers[0], scorers[1], load_array(snapshot, "model.decision"))
+
+
+def spread(scorer: Scorer, places: Sequence[int], width: int) -> Scorer:
+    """The same scorer for a matrix that is `width` wide, and has the scorer's columns at these `places`."""
+
+    def widened(part: Array) -> Array:
+        wide = np.zeros((*part.shape[:-1], width), np.float32)
+        wide[..., list(places[: part.shape[-1]])] = part
+        return wide
+
+    network = scorer.network._replace(centres=widened(scorer.network.centres), hidden=widened(scorer.network.hidden))
+    weights = np.append(widened(scorer.weights[:-1]), scorer.weights[-1:])
+    return Scorer(weights, np.array(places, np.uint16)[scorer.columns], scorer.thresholds, scorer.values, network)
+
+
+@compiled
+def squashed(features: Array) -> Array:
+    """Counts and sums have long tails, which would drown the other features."""
+    values = features.copy().reshape(-1)
+    for at in range(len(values)):
+        values[at] /= np.sqrt(np.float32(1) + abs(values[at]))
+    return values.reshape(features.shape)
 
 
 @compiled
 def score(scorer: Scorer, features: Array) -> Array:
-    scores = np.empty(len(features), np.float32)
+    scores = np.zeros(len(features), np.float32)
+    if len(scorer.network.outputs):
+        _add_network(scorer.network, squashed(features), scores)
     _score(scorer, features, scores, np.empty(_BLOCK, np.uint64))
     return scores
+
+
+@inner
+def _add_network(network: Network, inputs: Array, scores: Array) -> None:
+    hidden, biases, outputs = network.hidden, network.biases, network.outputs
+    for at in range(len(inputs)):
+        values = inputs[at]
+        for column in range(len(values)):
+            values[column] -= network.centres[column]
+        for unit in range(0, len(outputs), 4):  # four sums at once keep the processor busy
+            one, two, three, four = biases[unit], biases[unit + 1], biases[unit + 2], biases[unit + 3]
+            for column in range(len(values)):
+                one += hidden[unit, column] * values[column]
+                two += hidden[unit + 1, column] * values[column]
+                three += hidden[unit + 2, column] * values[column]
+                four += hidden[unit + 3, column] * values[column]
+            scores[at] += max(one, _ZERO) * outputs[unit] + max(two, _ZERO) * outputs[unit + 1]
+            scores[at] += max(three, _ZERO) * outputs[unit + 2] + max(four, _ZERO) * outputs[unit + 3]
 
 
 @inner
@@ -59,7 +131,7 @@ def _score(scorer: Scorer, features: Array, scores: Array, nodes: Array) -> None
         total = scorer.weights[-1]
         for column in range(len(scorer.weights) - 1):
             total += scorer.weights[column] * features[at, column]
-        scores[at] = total
+        scores[at] += total
     depth = round(math.log2(scorer.columns.shape[1]))
     for start in range(0, len(features), _BLOCK):
         block, totals = features[start : start + _BLOCK], scores[start : start + _BLOCK]

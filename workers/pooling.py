@@ -52,10 +52,11 @@ def collect(
     if is_open:
         retrieve(tables.name_index, mention, letters, group[c.SHAPE], group[c.CLASS], known, pool)
     anchors += _match_updated(tables, mention, pool)
+    logged_anchors, logged_labels = log_count(anchors), log_count(labels)
     for out in pool.features[: pool.size[0]]:
         out[f.ANCHOR_SHARE], out[f.LABEL_SHARE] = out[f.ANCHORS] / (anchors + 1), out[f.LABELS] / (labels + 1)
         out[f.ANCHORS], out[f.LABELS] = log_count(out[f.ANCHORS]), log_count(out[f.LABELS])
-        out[f.MENTION_ANCHORS], out[f.MENTION_LABELS] = log_count(anchors), log_count(labels)
+        out[f.MENTION_ANCHORS], out[f.MENTION_LABELS] = logged_anchors, logged_labels
         out[f.NIL_SHARE] = nil / (anchors + labels + 1)
 
 
@@ -90,7 +91,7 @@ def _match_other_names(lookups: Lookups, number: int, is_open: bool, pool: Pool)
         if lookups.other_names[other, 0] != number:
             continue
         feature = lookups.other_names[other, 1]
-        for found in _matches(lookups, first + other)[:_BY_OTHER_NAME]:
+        for found in _matches(lookups, first + other)[: MAX_EXACT if feature == f.LONG_FORM else _BY_OTHER_NAME]:
             if found[match.SOURCES] & (NAME if feature == f.DEMONYM else DECLARED):
                 place = place_of(pool, found[match.ENTITY], is_open)
                 if place >= 0:
@@ -115,4 +116,4 @@ def _match_updated(tables: Tables, mention: Array, pool: Pool) -> int:
 
 @inner
 def log_count(count: float) -> float:
-    return math.log1p(count) if count else 0.0
+    return math.log(1 + count) if count else 0.0  # log1p is twice as slow

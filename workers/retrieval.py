@@ -6,7 +6,7 @@ import numpy as np
 
 from kb_store.hashing import count_bits
 from kb_store.jit import Array, compiled, inner
-from kb_store.multimap import Multimap, gather
+from kb_store.multimap import Multimap, fetch_key, gather
 from kb_store.name_keys import (
     CLASS_SHIFT,
     FAME_SHIFT,
@@ -111,9 +111,11 @@ def _add_best(index: Multimap, key: int, most: int, pool: Pool) -> None:
 def retrieve(index: Multimap, mention: Array, letters: Array, shape: int, kind: int, known: bool, pool: Pool) -> None:
     """Add to the exact matches. `known` says that the KB declares one of those, so that the mention is no typo."""
     length = letter_count(mention)
+    for word in range(min(word_count(mention), _WORDS_SCORED)):
+        fetch_key(index, root(mention, word))
     if len(index.heads) > 1:
         _add_best(index, mention[KEY], MAX_EXACT, pool)  # the exact names that updates brought
-    _add_best(index, roots_key(mention, 0), _MAX_SAME_ROOTS, pool)
+    _add_best(index, roots_key(mention, 0), _MAX_SAME_ROOTS if known else MAX_EXACT, pool)
     if shape == c.ACRONYM:
         _add_best(index, initials_key(letters, length), _MAX_SHORTENED, pool)
     if shape == c.ABBREVIATED and length > 1:

@@ -1,5 +1,6 @@
 """Training documents that need no labels: the corpus's anchors retold as news, and stories made from the KB itself."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from random import Random
 
@@ -24,10 +25,10 @@ _FILLER = ["and", "with", "after", "in", "of", "said", "to", "."]
 class _Draft:
     """A document that is being written."""
 
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, is_real: bool = False) -> None:
         self.is_literal = random.random() < 0.5  # its NER labels go by the words alone
         self.relevance = random.choice([0, 0.15, 0.4])  # how often its text echoes a description
-        self.example = Example(Document("", "", []), [])
+        self.example = Example(Document("", "", []), [], is_real=is_real)
 
     def write(self, text: str) -> None:
         self.example.document.text += text
@@ -52,7 +53,7 @@ class SelfTraining:
     def retell(self, document: Document) -> Example:
         """A corpus document in which some entities are unknown. Half are also given news's labels and short forms."""
         draft, golds = (
-            _Draft(self._random),
+            _Draft(self._random, is_real=True),
             zip(document.spans, gold_numbers(self._snapshot.ids, document), strict=True),
         )
         anchors = sorted((*span, gold[0]) for span, gold in golds if gold)
@@ -111,6 +112,8 @@ class SelfTraining:
         with_labels = self._chance(0.7)
         for entity in cast:
             self._bring_up(draft, entity, cast, with_labels and entities.has_class(entity))
+        if self._chance(0.3):
+            self._add_list(draft, cast, with_labels)
         if self._uses and self._chance(0.5):
             entity, text = random.choice(self._uses)
             label = spellings.ner_label(entities.kind(entity), random) if with_labels else None
@@ -126,16 +129,36 @@ class SelfTraining:
             draft.mention(spellings.invented(entities.record(entities.draw(ANY)).name, name, random), label, NOBODY)
         return draft.example
 
+    def _add_list(self, draft: _Draft, cast: Sequence[int], with_label: bool) -> None:
+        """Places whose names end alike, as in "Clay and Grant counties"."""
+        entities = self._entities
+        by_noun: dict[str, dict[int, str]] = defaultdict(dict)
+        for entity in [entities.near(cast[0]) for _ in range(6)]:
+            if entities.kind(entity) == PLACE and entity not in cast:
+                start, _, noun = spellings.plain_name(entities.record(entity), PLACE).rpartition(" ")
+                if start:
+                    by_noun[noun.lower()][entity] = start
+        for noun, starts in by_noun.items():
+            if len(starts) > 1:
+                for joint, (entity, start) in zip((" in ", " and "), starts.items(), strict=False):
+                    draft.write(joint)
+                    draft.mention(start, spellings.ner_label(PLACE, self._random) if with_label else None, entity)
+                draft.write(f" {spellings.plural(noun)} .")
+
     def _add_lookalike(self, draft: _Draft, cast: Sequence[int], with_label: bool) -> None:
-        """Most names that meet a small KB are not in it, though many share words with one that is."""
+        """Most names that meet a small KB are not in it, though many share words or letters with one that is."""
         entities, model = self._entities, self._entities.draw(KNOWN)
         kind = entities.kind(model)
         words = spellings.plain_name(entities.record(model), kind).split()
         if len(words) > 1:
             at = self._random.choice([0, -1])
             words[at] = spellings.invented_word(entities.record(entities.draw(ANY)).name, self._random)
-            self._describe(draft, cast[0], cast)
-            draft.mention(" ".join(words), spellings.ner_label(kind, self._random) if with_label else None, NOBODY)
+        elif words and self._chance(0.2) and (distant := spellings.two_edits_from(words[0], self._random)):
+            words = [distant]
+        else:
+            return
+        self._describe(draft, cast[0], cast)
+        draft.mention(" ".join(words), spellings.ner_label(kind, self._random) if with_label else None, NOBODY)
 
     def _missing_chance(self, entity: int) -> float:
         """What a large KB lacks is obscure. What a small one lacks seldom shares a name with what it has."""
@@ -197,18 +220,21 @@ class SelfTraining:
             ):
                 draft.example.unknown_names.append((number, name))
             return name
+        if kind == PLACE and spellings.contracted(name) != name and self._chance(0.5):
+            return spellings.contracted(name)
         if kind == PLACE and self._entities.is_famous(number) and self._chance(0.25):
             return (
                 spellings.demonym(name, random) if self._chance(0.6) else spellings.abbreviation(name, aliases, random)
             )
-        if self._chance(0.12 if self._is_small else 0.03):
+        if self._chance(0.3 if self._is_small else 0.03):
             return spellings.misspelt(name, random)
         if kind == OTHER and self._chance(0.4 if self._entities.is_vocabulary else 0.1):
             other = self._entities.record(self._entities.draw(KNOWN))
             return spellings.reworded(random.choice([name, *aliases]), other.name, random)
         shortened = self._chance(0.3 if kind == PERSON else 0.05 if kind == OTHER else 0.15)
         name = spellings.short_form(name, kind, random) if shortened else name
-        return spellings.formal(name, kind, random) if kind in (PERSON, ORGANISATION) and self._chance(0.1) else name
+        is_formal = kind in (PERSON, ORGANISATION) and self._chance(0.25 if self._is_small else 0.1)
+        return spellings.formal(name, kind, random) if is_formal else name
 
     def _describe(self, draft: _Draft, entity: int, cast: Sequence[int]) -> None:
         """Real text shares few words with a description, and often none."""

@@ -15,7 +15,7 @@ class ModelSettings:
     features: Sequence[str] = ()  # families or single features; none means all
     without: Sequence[str] = ()
     filter: str = "default"
-    pool: int = 24  # candidates that filtering passes on
+    pool: int = 32  # candidates that filtering passes on
     kernel: str = "weisfeiler-lehman"
     types: int = 7  # of the ontology, each with a kernel feature of its own
     neighbour_words: int = 0  # of each neighbour's description

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from kb_store.english import FUNCTION_WORDS
+from kb_store.english import FUNCTION_WORDS, WORD_VARIANTS
 from kb_store.name_tables import declared_names
 from kb_store.ontology import CLASS_COUNT, ORGANISATION, PERSON, PLACE
 from kb_store.records import Entity
@@ -11,6 +11,7 @@ _LABELS = {PERSON: "PER", ORGANISATION: "ORG", PLACE: "LOC"}
 DEMONYM_LABEL = "NORP"
 _TITLES, _LEGAL_FORMS = ("Mr", "Dr", "President"), ("Inc", "Ltd", "Group")
 _NER_ERRORS = 0.03
+_CONTRACTIONS = {word.title(): f"{short.title()}." for short, word in WORD_VARIANTS.items() if word.isalpha()}
 
 
 def plain_name(entity: Entity, kind: int) -> str:
@@ -59,6 +60,14 @@ def abbreviation(name: str, aliases: list[str], random: Random) -> str:
     return name[: random.randint(3, 5)] + "." if len(name) > 6 else name
 
 
+def plural(noun: str) -> str:
+    return noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+
+
+def contracted(name: str) -> str:
+    return " ".join(_CONTRACTIONS.get(word, word) for word in name.split(" "))
+
+
 def invented_word(model: str, random: Random) -> str:
     letters = model.split()[0].lower() + "ao"
     return "".join(random.sample(letters, len(letters))).title()
@@ -84,6 +93,15 @@ def misspelt(name: str, random: Random) -> str:
     at = random.randrange(1, len(name) - 1)
     letter = random.choice(name.lower().replace(" ", "") or "e")
     return name[:at] + random.choice(["", letter, name[at] + letter]) + name[at + 1 :]
+
+
+def two_edits_from(word: str, random: Random) -> str | None:
+    """Too far for a slip of the hand, as Austria is from Australia."""
+    if not 6 <= len(word) <= 10:
+        return None
+    first, second = sorted(random.sample(range(1, len(word)), 2))
+    shorter = word[:first] + word[first + 1 : second] + word[second + 1 :]
+    return random.choice([shorter, word[:first] + "".join(random.sample("aeiklnorst", 2)) + word[first:]])
 
 
 def reworded(name: str, other: str, random: Random) -> str:

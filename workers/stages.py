@@ -66,13 +66,14 @@ class Stages:
         found = filter_passage(tables, codes, table, lookups, self._pool, self._papers_score)
         return Passage(groups.start, groups.end, table, keys[: len(table)] ^ groups.label_keys, *found)
 
-    def first_features(self, text: str, passage: Passage) -> Array:
+    def first_features(self, text: str, passage: Passage, senses: Array) -> Array:
         tables, codes = self.snapshot.tables, code_points(text[passage.start : passage.end])
         found = passage.groups, passage.offsets, passage.entities, passage.features
-        features = weigh_evidence(tables, self.plan.kernel, len(self.features), codes, *found)
+        features = weigh_evidence(tables, senses, self.plan.kernel, len(self.features), codes, *found)
         if self._grakel:
             self._grakel.fill(tables, codes, passage.entities, features)
         return features
 
     def add_second_features(self, passage: Passage, first_scores: Array, features: Array) -> None:
-        weigh_coherence(self.snapshot.tables, passage.groups, passage.offsets, passage.entities, first_scores, features)
+        found = passage.groups, passage.offsets, passage.entities
+        weigh_coherence(self.snapshot.tables, self.snapshot.built_count, *found, first_scores, features)

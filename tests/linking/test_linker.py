@@ -34,6 +34,7 @@ def with_candidates(marked, candidates):
         ("He studied in [Masachusetts|GPE].", ["massachusetts"]),
         ("[Turing, Alan|PER] wrote it.", ["alan-turing"]),
         ("The [Massachusetts Institute of Technology|ORG] (MaIT) grew. [MaIT|ORG] hired.", ["mit", "mit"]),
+        ("Flights to [Austria|GPE] resumed.", [None]),
     ],
 )
 def test_context_coreference_and_spelling_pick_the_entity(linker, text, expected):

@@ -11,7 +11,8 @@ from kb_store.records import Entity, parse_document
 from tests.making import SAMPLE, answers, document, read_lines, write_lines
 from workers import classifiers
 from workers.building import build_kb, train_kb
-from workers.model import score
+from workers.model import score, spread
+from workers.rivals import Answers
 from workers.settings import CLASSIFIERS, ModelSettings
 
 DOCUMENTS = read_lines(SAMPLE / "documents.jsonl")
@@ -104,8 +105,9 @@ def test_each_classifier_survives_as_plain_arrays(name, monkeypatch):
             return super().fit(*arguments)
 
     monkeypatch.setattr(classifiers, "HistGradientBoostingClassifier", Remembered)
-    scorer = classifiers.fit_scorer(ModelSettings(name), features, right, np.ones(2000), [1, 2, 3], [1, 0, -1], 40)
-    scores = score(scorer, features)
+    taught = Answers(right, np.arange(2000), np.ones(2000), np.ones(2000))
+    scorer = classifiers.fit_scorer(ModelSettings(name), features[:, 1:4], taught, [1, 0, -1], 40)
+    scores = score(spread(scorer, [1, 2, 3], 5), features)
     assert ((scores > 0) == right).mean() > 0.9
     for model in fitted:
         assert scores == pytest.approx(model.decision_function(features[:, 1:4]), abs=1e-4)
