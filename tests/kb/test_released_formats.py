@@ -1,6 +1,7 @@
 """Each archive is the sample KB, as the release that introduced its format built it. Never rebuild one."""
 
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from entlink import Linker
 from kb_store import catalog
 from kb_store.records import Entity, parse_document
 from tests.making import answers, document
+from workers import features
 from workers.building import train_kb
 
 TEXT = "[Harvard|ORG] lies in [Cambridge|GPE], near [Boston|GPE]. [Quillon Biologics|ORG] hired [Alan Turring|PER]."
@@ -25,3 +27,9 @@ def test_a_released_folder_links_takes_updates_and_trains(number, tmp_path):
     train_kb(tmp_path, [parse_document(document("[Beantown|GPE|boston] votes."))])
     with Linker.open(tmp_path) as linker:
         assert answers(linker, f"{TEXT} [Beantown|GPE] cheered.") == [*EXPECTED, "boston"]
+
+
+@pytest.mark.parametrize(("number", "checksum"), [(1, 2313786484), (2, 196013308)])
+def test_a_released_model_finds_its_features_in_the_order_it_learnt_them(number, checksum):
+    names = [features.all_features(0)[column].name for column in features.columns_of_format(number, 0)]
+    assert zlib.crc32(" ".join(names).encode()) == checksum
