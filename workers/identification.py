@@ -13,7 +13,7 @@ from workers.options import LinkOptions
 from workers.stages import Stages
 
 Answer = dict[str, Any]
-_NEW_NAME_SCORE = 2.0  # log-odds
+_NEW_NAME_SCORE, _HEAD_START = 2.0, 1.5  # log-odds
 
 
 def identify_passage(stages: Stages, model: Model, options: LinkOptions, text: str, passage: c.Passage) -> list[Answer]:
@@ -21,7 +21,8 @@ def identify_passage(stages: Stages, model: Model, options: LinkOptions, text: s
     stages.add_second_features(passage, score(model.first, features), features)
     scores = score(model.second, features)
     if len(stages.snapshot.labels.spans) > stages.snapshot.built_count:
-        _trust_new_names(passage.entities >= stages.snapshot.built_count, features, scores)
+        is_well_read = len(model.second.network.outputs) > 0  # only much real text gives it a network
+        _trust_new_names(passage.entities >= stages.snapshot.built_count, is_well_read, features, scores)
     rows, chances, ends, nil_chances = decide(model.decision, passage.offsets, scores, features, options.top_k)
     labels = stages.snapshot.labels_of(passage.entities[rows])
     listed = [
@@ -49,11 +50,13 @@ def identify_passage(stages: Stages, model: Model, options: LinkOptions, text: s
     return answers
 
 
-def _trust_new_names(is_new: Array, features: Array, scores: Array) -> None:
+def _trust_new_names(is_new: Array, is_well_read: bool, features: Array, scores: Array) -> None:
     """The model has met neither an added entity nor its words. A name that no other entity has is enough."""
     if is_new.any():
-        is_named = features[:, f.EXACT_NAME] + features[:, f.EXACT_ALIAS] > 0
-        trusted = is_new & is_named & (features[:, f.NAMESAKES] == 1) & (features[:, f.TYPE_MATCH] >= 0)
+        is_named = is_new & (features[:, f.EXACT_NAME] + features[:, f.EXACT_ALIAS] > 0)
+        if is_well_read:  # its namesakes learnt their senses without it as a rival
+            scores[is_named] += _HEAD_START
+        trusted = is_named & (features[:, f.NAMESAKES] == 1) & (features[:, f.TYPE_MATCH] >= 0)
         scores[trusted] = np.maximum(scores[trusted], _NEW_NAME_SCORE)
 
 

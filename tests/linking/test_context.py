@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from entlink import Linker
-from kb_store.records import parse_document
+from kb_store.records import Entity, parse_document
 from tests.making import answers, document, write_lines
 from workers import classifiers, explanation
 from workers.building import build_kb, train_kb
@@ -76,7 +76,12 @@ def test_a_sense_learnt_from_some_names_carries_to_others(source, tmp_path):
             assert answers(linker, of_team.format(name)) == [f"{name} team"]
             assert answers(linker, of_place.format(name)) == [name]
         team, place = linker.link(document(of_team.format(names[0])))["mentions"][0]["candidates"][:2]
+        linker.apply_update(0, "new", Entity("new", names[0]))
+        candidates = linker.link(document(of_team.format(names[0])))["mentions"][0]["candidates"]
     assert team["evidence"]["sense"] > place["evidence"]["sense"]
+    # Only the labels are enough real text for a network, and so for a new namesake's head start.
+    helped = [candidate["id"] for candidate in candidates if "new_entity" in candidate["evidence"]]
+    assert helped == (["new"] if source == "labels" else [])
 
 
 def rival_rows():
