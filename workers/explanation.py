@@ -34,14 +34,14 @@ _FOUND_LOOSELY = {
 def explain(model: Model, columns: Sequence[f.Feature], features: Array, scores: Array) -> list[dict[str, Any]]:
     families = list(dict.fromkeys(column.family for column in columns))
     membership = np.array([[column.family == family for family in families] for column in columns])
-    first, _ = _credits(model.first, features)
     second, base = _credits(model.second, features)
-    first, second = first @ membership, second @ membership
+    second = second @ membership
     # A model of format 1 reads the first pass's score. That credit goes to the evidence behind the score.
     relayed = families.index("first_pass")
-    sizes = np.abs(first) + 1e-9
-    sizes[:, relayed] = 0
-    second += second[:, [relayed]] * sizes / sizes.sum(axis=1, keepdims=True)
+    if second[:, relayed].any():
+        sizes = np.abs(_credits(model.first, features)[0] @ membership) + 1e-9
+        sizes[:, relayed] = 0
+        second += second[:, [relayed]] * sizes / sizes.sum(axis=1, keepdims=True)
     explained = []
     for values, credits, total in zip(features.tolist(), second.tolist(), scores.tolist(), strict=True):
         evidence = {"base": base} | dict(zip(families, credits, strict=True))

@@ -8,7 +8,7 @@ import numpy as np
 class Feature(NamedTuple):
     name: str
     family: str
-    trend: int  # +1: more of it may never lower a score; -1: never raise it
+    trend: int  # where training enforces it, +1: more of it may never lower a score; -1: never raise it
     since: int = 1  # the snapshot format that brought it
 
 

@@ -28,6 +28,7 @@ class Hubs(NamedTuple):
     table: Array  # from hub to slot
     slots: Array  # of each candidate's hubs
     counts: Array  # of each candidate's hubs
+    shares: Array  # what each candidate adds to the ratio of each of its hubs
     evidence: Array  # for each slot
     ratios: Array  # for each slot, what the family in hand makes of it
 
@@ -42,33 +43,31 @@ def weigh_hubs(
         most += min(1 + len(row(tables.links, entity)), _HUBS)
     table = new_table(most, 1)
     slots, counts = np.empty((len(entities), _HUBS), np.int32), np.empty(len(entities), np.int32)
-    hubs = Hubs(table, slots, counts, np.zeros(len(table), np.float32), np.zeros(len(table), np.float32))
     shares = np.zeros((len(entities), _HUBS), np.float32)
-    _fill(tables, entity_count, by_family, bounds, offsets, entities, hubs, shares, features)
+    hubs = Hubs(table, slots, counts, shares, np.zeros(len(table), np.float32), np.zeros(len(table), np.float32))
+    _fill(tables, entity_count, by_family, bounds, offsets, entities, hubs, features)
 
 
 @inner
 def _fill(
     tables: Tables, entity_count: int, by_family: Array, bounds: Array,
-    offsets: Array, entities: Array, hubs: Hubs, shares: Array, features: Array,
+    offsets: Array, entities: Array, hubs: Hubs, features: Array,
 ) -> None:  # fmt: skip
     for family in range(len(bounds) - 1):
         members = by_family[bounds[family] : bounds[family + 1]]
         for number in members:
             odds = 0.25  # of NIL
             for at in range(offsets[number], offsets[number + 1]):
-                shares[at, 0] = math.exp(_SOFTENING * features[at, f.FIRST_SCORE])
-                odds += shares[at, 0]
+                hubs.shares[at, 0] = math.exp(_SOFTENING * features[at, f.FIRST_SCORE])
+                odds += hubs.shares[at, 0]
             for at in range(offsets[number], offsets[number + 1]):
-                chance = shares[at, 0] / (odds * len(members))
-                _find_hubs(
-                    tables, entities[at], _FROM_HUB * entity_count * chance * (chance > _FAINT), at, hubs, shares
-                )
-        _add_ratios(hubs, members, offsets, shares)
+                chance = hubs.shares[at, 0] / (odds * len(members))
+                _find_hubs(tables, entities[at], _FROM_HUB * entity_count * chance * (chance > _FAINT), at, hubs)
+        _add_ratios(hubs, members, offsets)
         _settle(hubs, members, offsets, True)
     for family in range(len(bounds) - 1):
         members = by_family[bounds[family] : bounds[family + 1]]
-        _add_ratios(hubs, members, offsets, shares)
+        _add_ratios(hubs, members, offsets)
         for number in members:
             for at in range(offsets[number], offsets[number + 1]):
                 _read(hubs, hubs.slots[at, : hubs.counts[at]], features[at])
@@ -76,27 +75,28 @@ def _fill(
 
 
 @inner
-def _find_hubs(tables: Tables, entity: int, weight: float, at: int, hubs: Hubs, shares: Array) -> None:
+def _find_hubs(tables: Tables, entity: int, weight: float, at: int, hubs: Hubs) -> None:
     hubs.counts[at] = 0
-    _note(hubs, at, entity, weight / (row(tables.facts, entity)[profiles.DEGREE] + _SMALLEST), shares)
+    _note(hubs, at, entity, weight / (row(tables.facts, entity)[profiles.DEGREE] + _SMALLEST))
     for link in row(tables.links, entity)[: _HUBS - 1]:
         if direction(link) & OUTGOING:
-            _note(hubs, at, target(link), weight / (1.5 * (1 << hub_level(link)) + _SMALLEST), shares)
+            _note(hubs, at, target(link), weight / (1.5 * (1 << hub_level(link)) + _SMALLEST))
 
 
 @inner
-def _note(hubs: Hubs, at: int, hub: int, share: float, shares: Array) -> None:
+def _note(hubs: Hubs, at: int, hub: int, share: float) -> None:
     slot = slot_of(hubs.table, hub)
-    hubs.table[slot, 0], hubs.slots[at, hubs.counts[at]], shares[at, hubs.counts[at]] = hub, slot, share
+    place = hubs.counts[at]
+    hubs.table[slot, 0], hubs.slots[at, place], hubs.shares[at, place] = hub, slot, share
     hubs.counts[at] += 1
 
 
 @inner
-def _add_ratios(hubs: Hubs, members: Array, offsets: Array, shares: Array) -> None:
+def _add_ratios(hubs: Hubs, members: Array, offsets: Array) -> None:
     for number in members:
         for at in range(offsets[number], offsets[number + 1]):
             for place in range(hubs.counts[at]):
-                hubs.ratios[hubs.slots[at, place]] += shares[at, place]
+                hubs.ratios[hubs.slots[at, place]] += hubs.shares[at, place]
 
 
 @inner

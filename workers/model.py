@@ -9,8 +9,8 @@ import numpy as np
 
 from kb_store.arrays import load_array, save_array
 from kb_store.jit import Array, compiled, inner
-from kb_store.lexicon import DIMENSIONS
 from workers import features as f
+from workers.senses import empty_table
 
 RIGHT, NIL, WRONG = range(3)  # what can be true of a mention's best candidate
 SIGNALS = 9
@@ -64,15 +64,13 @@ def load_model(snapshot: Path, snapshot_format: int, type_count: int) -> Model:
     def load(name: str, parts: Sequence[str]) -> list[Array]:
         return [load_array(snapshot, f"model.{name}.{part}") for part in parts]
 
+    places, width = f.columns_of_format(snapshot_format, type_count), len(f.all_features(type_count))
     scorers = []
     for name in ("first", "second"):
-        network = Network(*load(name, Network._fields)) if snapshot_format > 1 else no_network(0)
+        network = Network(*load(name, Network._fields)) if snapshot_format > 1 else no_network(len(places))
         weights, columns, thresholds, values = load(name, _SCORER_PARTS)
-        scorer = Scorer(weights, columns, thresholds, values, network)
-        scorers.append(
-            spread(scorer, f.columns_of_format(snapshot_format, type_count), len(f.all_features(type_count)))
-        )
-    senses = load_array(snapshot, "model.senses") if snapshot_format > 1 else np.zeros((1, DIMENSIONS), np.int8)
+        scorers.append(spread(Scorer(weights, columns, thresholds, values, network), places, width))
+    senses = load_array(snapshot, "model.senses") if snapshot_format > 1 else empty_table()
     return Model(senses, scorers[0], scorers[1], load_array(snapshot, "model.decision"))
 
 
@@ -81,7 +79,7 @@ def spread(scorer: Scorer, places: Sequence[int], width: int) -> Scorer:
 
     def widened(part: Array) -> Array:
         wide = np.zeros((*part.shape[:-1], width), np.float32)
-        wide[..., list(places[: part.shape[-1]])] = part
+        wide[..., list(places)] = part
         return wide
 
     network = scorer.network._replace(centres=widened(scorer.network.centres), hidden=widened(scorer.network.hidden))

@@ -41,7 +41,7 @@ class Senses(NamedTuple):
 
 
 def no_senses() -> Senses:
-    return Senses(np.zeros((1, DIMENSIONS), np.int8), np.full(1, _FIRST_SQUARE, np.float32))
+    return Senses(s.empty_table(), np.full(1, _FIRST_SQUARE, np.float32))
 
 
 def save_corpus_senses(snapshot: Path, senses: Senses) -> None:

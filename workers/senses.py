@@ -1,7 +1,7 @@
 """Which sense of a name its context calls for: "Peru" before a score is a team.
 
 A mention and an entity are each an EAT vector plus the learnt vectors of their signs: words, cues and types. Their
-dot product is the candidate's SENSE. Entities have no signs of their own, so the model also knows added ones.
+dot product is the candidate's SENSE. No sign belongs to one entity alone, so added entities have senses too.
 """
 
 import math
@@ -31,6 +31,10 @@ class Signs(NamedTuple):
     size: Array
     rows: Array  # in the table of vectors, whose length is a power of two
     weights: Array
+
+
+def empty_table() -> Array:
+    return np.zeros((1, DIMENSIONS), np.int8)
 
 
 @compiled
